@@ -59,6 +59,13 @@ def test_faces_that_cross_keep_their_ids(speed, seed):
     assert len(ids) == tracker.count == 2
 
 
+def test_a_row_keeps_its_ids_when_one_face_leaves_and_another_comes():
+    tracker = Tracker()
+    for _ in range(4):
+        before = tracker.update(at((0, 0), (38, 0), (76, 0)))
+    assert tracker.update(at((38, 0), (76, 0), (114, 0))).tracks.tolist() == before.tracks[1:].tolist()
+
+
 def test_a_track_keeps_to_one_class():
     tracker = Tracker()
     for label in ["cat"] * 3 + ["dog"] * 3:

@@ -12,7 +12,6 @@ _REACH_FOR_EACH_MISS = 0.05
 _LARGEST_GROWTH = 2
 _NEWCOMER_COST = 0.5  # A stray box beside a face must not take over its track.
 _SMOOTHING = 0.5
-_NEVER = 1e6
 
 
 @dataclass(eq=False)
@@ -86,15 +85,16 @@ class Linker:
             & (labels[:, None] == [track.label for track in self.tracks])
         )
         doubt = _REACH_FOR_EACH_MISS * missed + [_NEWCOMER_COST / track.sightings for track in self.tracks]
-        return np.where(possible, moved_on + growth + doubt, _NEVER)
+        return np.where(possible, moved_on + growth + doubt, np.inf)
 
 
 def _assigned(costs: Array) -> dict[int, int]:
-    """The cheapest pairs of rows and columns."""
-    possible = costs < _NEVER
-    rows, columns = np.nonzero(possible)
-    if max(possible.sum(axis=0).max(), possible.sum(axis=1).max()) > 1:
-        from scipy.optimize import linear_sum_assignment  # Its import takes 0.4 s, and only rivals need it.
-
-        rows, columns = linear_sum_assignment(costs)
-    return {int(row): int(column) for row, column in zip(rows, columns, strict=True) if possible[row, column]}
+    """Pairs rows with columns, cheapest first. Seeking the most pairs would shift a whole row of ids to fit a stray."""
+    rows, columns = np.nonzero(np.isfinite(costs))
+    order = costs[rows, columns].argsort(kind="stable")
+    pairs, taken = dict[int, int](), set[int]()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if row not in pairs and column not in taken:
+            pairs[row] = column
+            taken.add(column)
+    return pairs
