@@ -21,7 +21,8 @@ from detectorlab.errors import DetectorlabError
 
 _TICK = Fraction(1, 120_000)  # Milliseconds, and a frame at each usual rate, are whole numbers of these.
 # Without B-frames, MP4 states the right length at a variable rate too.
-_X264 = {"preset": "veryfast", "crf": "20", "bf": "0"}
+# With `mbtree` put back, this preset's files are as small as those of `veryfast`, in two thirds of the time.
+_X264 = {"preset": "superfast", "crf": "20", "bf": "0", "x264-params": "mbtree=1:rc-lookahead=10"}
 _BT709, _UNSPECIFIED, _BT601 = 1, 2, 6
 _SRGB = (_BT601, _BT709, _BT709)
 _YUV_MATRICES = (_BT709, _UNSPECIFIED, 4, 5, _BT601, 7, 9)  # Those that FFmpeg can convert RGB to.
