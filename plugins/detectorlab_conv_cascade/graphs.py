@@ -12,6 +12,8 @@ from detectorlab.toolkit.graphs import Graph, Value
 from detectorlab_conv_cascade.architectures import EDGE_GAIN, EDGE_OUTPUTS, EDGE_SHIFT, TRANSFER_STRIDES, Layer
 
 _MOST_OF_A_CLASS = 1000
+_MOST_VOTERS = 1000
+_VOTE_POWER, _OWN_VOTE = 3.0, 1e-12  # Its own box stands where none votes.
 
 
 class Weights(NamedTuple):
@@ -42,11 +44,33 @@ def to_detecting_graph(layers: Sequence[Layer], weights: Sequence[Weights]) -> A
     scores, limits = logits.op("Sigmoid"), [graph.input(name, np.float32, [1]) for name in ("iou", "cut")]
     kept = boxes.op("NonMaxSuppression", scores, [_MOST_OF_A_CLASS], *limits)  # Rows of picture, class and cell.
     columns = (
-        boxes.reshape(-1, 4).take(kept.take(2, axis=1)),
+        voted(boxes.reshape(-1, 4), scores.reshape(-1), kept, *limits),
         scores.op("GatherND", kept).op("Unsqueeze", [1]),
         kept.columns(1, 2).astype(np.float32),
     )
     return np.frombuffer(graph.model({"rows": (graph.op("Concat", *columns, axis=1), np.float32, [None, 6])}), np.uint8)
+
+
+def voted(boxes: Value, scores: Value, kept: Value, iou: Value, cut: Value) -> Value:
+    """Box voting (Gidaris and Komodakis, 2015): each kept box moves to the weighted mean of those that it overlaps.
+
+    `boxes` is (cells, 4), and `scores` has every cell for one class after another. Only a box's own class votes.
+    """
+    cells, likely = boxes.op("Shape", end=1), (scores > cut).indices()
+    chances, best = boxes.graph.ops("TopK", 2, scores.take(likely), likely.op("Shape").op("Min", [_MOST_VOTERS]))
+    places = likely.take(best)
+    voters, own = boxes.take(places.op("Mod", cells)), boxes.take(kept.take(2, axis=1))
+    near = (_iou(own, voters) > iou) & kept.columns(1, 2).op("Equal", places.op("Div", cells))
+    weights = near.astype(np.float32) * chances.op("Pow", _VOTE_POWER)
+    return (weights.op("MatMul", voters) + own * _OWN_VOTE) / (weights.op("ReduceSum", [1]) + _OWN_VOTE)
+
+
+def _iou(first: Value, second: Value) -> Value:
+    """Of each pair."""
+    a, b = [first.columns(side, side + 1) for side in range(4)], [second.take(side, axis=1) for side in range(4)]
+    wide, tall = ((a[axis + 2].op("Min", b[axis + 2]) - a[axis].op("Max", b[axis])).op("Relu") for axis in (0, 1))
+    shared = wide * tall
+    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
 
 
 def _boxes(maps: Value, stride: int) -> Value:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 from exported_files import assert_same_as_detect, opened
 
@@ -14,10 +15,11 @@ import detectorlab
 from detectorlab.cascade.loading import read_model
 from detectorlab.core.boxes import iou, sizes
 from detectorlab.toolkit import LabelledImage
+from detectorlab.toolkit.graphs import Graph
 from detectorlab_conv_cascade import scenes
 from detectorlab_conv_cascade.architectures import mobilenet_layers, transfer_layers, verifier_layers
 from detectorlab_conv_cascade.augmentation import Augmentation
-from detectorlab_conv_cascade.graphs import Weights, to_detecting_graph, to_graph, weights_of
+from detectorlab_conv_cascade.graphs import Weights, to_detecting_graph, to_graph, voted, weights_of
 from detectorlab_conv_cascade.runtime import GRAPH, StoredNetwork
 from detectorlab_conv_cascade.scenes import Plan, Scene, SceneMosaics
 
@@ -156,6 +158,23 @@ def test_the_graph_decodes_as_the_loss_does():
     assert len(rows) == 2 * len(boxes)
     assert overlaps.max(axis=1).min() > 0.99
     assert rows[:, 4] == pytest.approx(outputs[overlaps.argmax(axis=1), 4 + rows[:, 5]].sigmoid().numpy(), abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("cut", [0.2, 1])
+def test_a_kept_box_moves_to_the_mean_of_its_class_that_overlaps_it(seed, cut):
+    random, graph = np.random.default_rng(seed), Graph()
+    corners, scores = random.uniform(0, 12, (30, 2)), random.random((2, 30))
+    boxes, kept = (
+        np.hstack([corners, corners + 20]),
+        [[0, 0, 3], [0, 1, 3], [0, 1, 17]] if cut < 1 else np.empty((0, 3), int),
+    )
+    moved = voted(*map(graph.constant, (boxes, scores.ravel(), kept, [0.55], [float(cut)])))
+    [given] = onnxruntime.InferenceSession(graph.model({"boxes": (moved, np.float32, [None, 4])})).run(None, {})
+    assert given.shape == (len(kept), 4)
+    for box, (_, kind, cell) in zip(given, kept, strict=True):
+        weights = (iou(boxes[[cell]], boxes)[0] > 0.55) * (scores[kind] > cut) * scores[kind] ** 3
+        assert box == pytest.approx(np.average(boxes, axis=0, weights=weights), abs=1e-3)
 
 
 def test_every_object_gets_cells_of_its_class_and_ignored_regions_teach_nothing():
