@@ -66,7 +66,8 @@ class Cascade(Detector):
     def _full_detail(self) -> float:
         if self.proposer is None or not self.stages:
             return super()._full_detail()
-        return max(self.min_size, *(_ENOUGH_DETAIL * stage.frame.size for stage in self.stages))
+        # Later stages only refine what the first accepts, and the smallest objects can spare that.
+        return max(self.min_size, _ENOUGH_DETAIL * self.stages[0].frame.size)
 
     def search(self, picture: Array, min_size: float, max_size: float) -> Detections:
         run = Run(self, picture, min_size, max_size)

@@ -24,8 +24,9 @@ from detectorlab.training.padded_crops import POSITIVE_DETAIL, Layout, Positives
 _PIXELS_AT_ONCE = 1 << 21
 _MOST_TRIES, _FEWEST_DRAWN = 4, 4
 _TALLEST_RASTER = 32_000
-# The share moved, and the most that they turn (radians) and grow (logarithm). A proposer's windows lie on no lattice.
-_NEGATIVE_MOVES = {"even": (0.5, 0.07), "peaked": (0.9, 0.17)}
+# The most that negatives turn (radians) and grow (logarithm). A proposer's windows lie on no lattice.
+_NEGATIVE_MOVES = {"even": 0.07, "peaked": 0.17}
+_MOVED_SHARE = 0.5  # Moving a crop blurs it. If nearly all were moved, sharpness would mark an object.
 
 
 class NoNegativesError(Exception):
@@ -151,8 +152,8 @@ class StageExamples:
 
     def _negatives(self, count: int) -> Batch:
         """Crops in place of rows: some exactly as they were mined, and the rest moved."""
-        share, reach = _NEGATIVE_MOVES[self.training.jitter]
-        moved = self.rng.random(count) < share
+        reach = _NEGATIVE_MOVES[self.training.jitter]
+        moved = self.rng.random(count) < _MOVED_SHARE
         jitter = self.rng.uniform(-1, 1, (2, count, 2)) @ np.array([1, 1j]) * moved
         offsets, steps = (
             jitter[0] * self._layout.spare * 0.3,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -29,7 +30,7 @@ from detectorlab_conv_cascade.torch_network import TorchNetwork
 
 _MOSAIC_SIDE = 128
 _FIRST_DENSE_LOGIT = -4.0
-_BOX_WEIGHT, _LANDMARK_WEIGHT = 0.25, 0.35
+_BOX_WEIGHT = 0.25
 _MISPLACED, _PLACED = 0.25, 0.55  # Between these IoUs with its object, a box goes from false to true.
 _PROBE = 2000  # Examples drawn to learn whether the labels have landmarks.
 
@@ -60,12 +61,21 @@ def _dense_loss(outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
     return {"score": focal.sum() / (4 * len(outputs)), "box": (near * misses).sum() / (4 * len(outputs))}
 
 
+class Lesson(NamedTuple):
+    """The verifier's own settings for learning."""
+
+    counts: tuple[int, int]
+    """The positives and the negatives of one step."""
+    frozen: int
+    landmark_weight: float
+
+
 def fit_verifier(
-    start: Array | None, examples: Examples, side: int, backbone: str, schedule: Schedule, counts: tuple[int, int]
+    start: Array | None, examples: Examples, side: int, backbone: str, schedule: Schedule, lesson: Lesson
 ) -> Array:
     """One round, from the graph `start` or else from the backbone, if there is one. Gives the new graph."""
 
-    def draw(positives: int = counts[0], negatives: int = counts[1]) -> Sequence[Array]:
+    def draw(positives: int = lesson.counts[0], negatives: int = lesson.counts[1]) -> Sequence[Array]:
         batch = examples.draw(positives, negatives)
         if batch.rows.shape[1] != 3 * side * side:
             raise DetectorlabError("`verifier` needs the feature `colour-patch`")
@@ -79,11 +89,15 @@ def fit_verifier(
     else:
         weights = pretrained_weights(backbone, layers, examples.report) if backbone else []
     network = _network(layers, weights, examples.rng)
-    fit(network, draw, _verifier_loss, schedule, sum(counts), examples, recordable=True)
+    loss = partial(_verifier_loss, lesson.landmark_weight)
+    paces = [float(index >= min(lesson.frozen, len(weights))) for index in range(len(layers))]
+    fit(network, draw, loss, schedule, sum(lesson.counts), examples, paces=paces, recordable=True)
     return to_graph(layers, network.weights())
 
 
-def _verifier_loss(outputs: Tensor, labels: Tensor, corrections: Tensor, landmarks: Tensor) -> dict[str, Tensor]:
+def _verifier_loss(
+    landmark_weight: float, outputs: Tensor, labels: Tensor, corrections: Tensor, landmarks: Tensor
+) -> dict[str, Tensor]:
     def misses(given: Tensor, wanted: Tensor, beta: float) -> Tensor:
         wanted = torch.where(wanted.isnan(), given.detach(), wanted / VERIFIER_UNIT)  # What is unknown is no miss.
         return functional.smooth_l1_loss(given, wanted, reduction="sum", beta=beta) / len(labels)
@@ -95,7 +109,7 @@ def _verifier_loss(outputs: Tensor, labels: Tensor, corrections: Tensor, landmar
         "box": _BOX_WEIGHT * misses(outputs[:, 1:BOX_OUTPUTS], corrections, beta=0.3),
     }
     if outputs.shape[1] > BOX_OUTPUTS:
-        losses["landmarks"] = _LANDMARK_WEIGHT * misses(outputs[:, BOX_OUTPUTS:], landmarks.flatten(1), beta=0.15)
+        losses["landmarks"] = landmark_weight * misses(outputs[:, BOX_OUTPUTS:], landmarks.flatten(1), beta=0.15)
     return losses
 
 

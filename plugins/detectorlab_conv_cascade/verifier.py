@@ -63,12 +63,14 @@ class Verifier(StoredNetwork):
         batch: tuple[Count, Annotated[int, Meta(ge=0)]] = (104, 88),
         echo: Count = 1,
         minutes: Annotated[float, Meta(gt=0)] | None = None,
+        frozen: Annotated[int, Meta(ge=0, le=24)] = 0,
+        landmark_weight: Annotated[float, Meta(ge=0)] = 0.35,
     ) -> None:
         super().__init__()
         if not window[0] == window[1] >= SMALLEST_VERIFIER_SIDE:
             raise ValueError(f"its window must be square, and at least {SMALLEST_VERIFIER_SIDE} pixels wide")
         self._side, self._backbone = window[0], backbone
-        self._schedule, self._batch = (samples, rate, decay, echo, minutes), batch
+        self._schedule, self._lesson = (samples, rate, decay, echo, minutes), (batch, frozen, landmark_weight)
 
     @property
     def gives_landmarks(self) -> bool:
@@ -96,6 +98,7 @@ class Verifier(StoredNetwork):
     def fit(self, examples: Examples) -> None:
         with needing_the_train_extra():
             from detectorlab_conv_cascade.descent import Schedule
-            from detectorlab_conv_cascade.fitting import fit_verifier
+            from detectorlab_conv_cascade.fitting import Lesson, fit_verifier
         start, schedule = self.graph_before(examples.round), Schedule(examples.rounds, *self._schedule)
-        self.restore({GRAPH: fit_verifier(start, examples, self._side, self._backbone, schedule, self._batch)})
+        graph = fit_verifier(start, examples, self._side, self._backbone, schedule, Lesson(*self._lesson))
+        self.restore({GRAPH: graph})

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from opinions import opinions_on
+from prints import prints
 from teacher import Opinions
 from wider_landmarks import landmarks_of
 
@@ -31,6 +32,7 @@ _STEADY = 0.045  # The most spread among the teacher's looks, in face sizes.
 _ANIMALS = ["bird", "cat", "cow", "dog", "horse", "sheep"]
 _COPIES = {"skulls": 6, "teddies": 2, "shirts": 1}
 _HELD_OUT_ONE_IN = 6
+_PRINTS = 2000
 _NO_BOXES = np.empty((0, 4))
 
 
@@ -136,7 +138,7 @@ def labelled_faces(context: Context) -> Dataset:
         images += [_named(image, name, source.repeats) for image in labelled]
     for name in BACKGROUNDS:
         images += [_named(_background(image, _NO_BOXES), name, 1) for image in open_dataset(name).images]
-    return Dataset("labelled-faces", [*images, *_look_alikes()], keeps_recipe=True)
+    return Dataset("labelled-faces", [*images, *_look_alikes(), *_prints()], keeps_recipe=True)
 
 
 def _look_alikes() -> Iterator[LabelledImage]:
@@ -146,6 +148,15 @@ def _look_alikes() -> Iterator[LabelledImage]:
         for copy in range(1 if held_out else _COPIES[image.path.parent.name]):
             named = _named(replace(image, name=f"{image.name}-{copy}"), "look-alikes", 6)
             yield replace(named, held_out=held_out)
+
+
+def _prints() -> Iterator[LabelledImage]:
+    """Made only of look-alikes that are not held out."""
+    images = open_dataset("look-alikes").images
+    paths = [image.path for place, image in enumerate(images) if place % _HELD_OUT_ONE_IN]
+    shirts = [path for path in paths if path.parent.name == "shirts"]
+    motifs = [path for path in paths if path.parent.name != "shirts" for _ in range(_COPIES[path.parent.name])]
+    return (_named(image, "prints", 6) for image in prints(motifs, shirts, _PRINTS))
 
 
 def _named(image: LabelledImage, source: str, repeats: int) -> LabelledImage:

@@ -1,6 +1,6 @@
 """Trains a recipe on a pack that pack.py wrote.
 
-Example: python scripts/faces/train.py faces --recipe scripts/faces/finish.toml --init start.npz -o best.npz
+Example: python scripts/faces/train.py faces --recipe scripts/faces/verifier.toml --init start.npz -o best.npz
 """
 
 import argparse
@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--recipe", default="conv-cascade")
     parser.add_argument("--init", type=read_model, metavar="MODEL", help="start from its networks")
+    parser.add_argument("--rename", nargs=2, metavar=("OLD", "NEW"), help="start the part NEW from OLD of --init")
     parser.add_argument("--reuse", type=read_model, metavar="MODEL", help="take its networks as they are")
     parser.add_argument("--only", nargs="+", metavar="PART", help="reuse only these")
     parser.add_argument("--seed", type=int, default=0)
@@ -33,12 +34,15 @@ def main() -> None:
         print(time.strftime("[%H:%M:%S]"), message, flush=True)
 
     recipe, dataset = read_recipe(options.recipe), open_pack(options.pack)
-    reuse = options.reuse
+    init, reuse = options.init, options.reuse
+    if options.rename:
+        old, new = options.rename
+        init = replace(init, weights={new: init.weights[old]})
     if options.only:
         reuse = replace(reuse, weights={name: reuse.weights[name] for name in options.only})
     with open_executor(options.jobs, processes=True) as executor:
         context = Context(options.seed, options.jobs, report, executor, colour=True)
-        train(recipe, dataset, options.output, context, reuse, options.init)
+        train(recipe, dataset, options.output, context, reuse, init)
 
 
 if __name__ == "__main__":
