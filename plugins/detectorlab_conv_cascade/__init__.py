@@ -1,4 +1,4 @@
-"""Our own detector: a dense convolutional network proposes faces, and a second network verifies them.
+"""Our own detector: a dense convolutional network proposes faces, and two more verify and refine them.
 
 The recipe `transfer` trains a larger dense network, of the same parts, on any objects.
 """
@@ -32,7 +32,7 @@ def detectorlab_classifiers() -> dict[str, Factory]:
 
 @hookimpl
 def detectorlab_detectors() -> Iterator[Listing]:
-    summary = "two small convolutional networks; finds turned, blurred and partly hidden faces too"
+    summary = "three small convolutional networks; finds turned, blurred and partly hidden faces too"
     yield Listing(
         "conv-cascade", summary, _HERE / "recipes/best.toml", _HERE / "weights/best.npz", default=True, compared=True
     )

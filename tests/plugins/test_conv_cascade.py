@@ -136,7 +136,7 @@ def test_detecting_leaves_the_detector_as_it_was(astronaut):
 def test_it_is_the_default_is_small_and_imports_no_compiler(astronaut):
     listing = installed().listing("conv-cascade")
     assert listing.default
-    assert listing.weights.stat().st_size < 1_500_000
+    assert listing.weights.stat().st_size < 3_000_000
     program = (
         "import sys, detectorlab; print(len(detectorlab.load().detect(sys.argv[1])),"
         "[name for name in ('numba', 'torch', 'sklearn', 'scipy', 'onnx') if name in sys.modules])"
