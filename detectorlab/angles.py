@@ -36,7 +36,7 @@ class Tilted(Detector):
         # A tie in score goes to the angle nearest upright.
         self.angles = sorted(distinct.values(), key=lambda angle: (abs(math.remainder(angle, 360)), angle))
         self.threshold, self.colour, self.label = detector.threshold, detector.colour, detector.label
-        self.min_size, self.min_share = detector.min_size, detector.min_share
+        self.min_size, self.min_share, self.sure = detector.min_size, detector.min_share, detector.sure
 
     @property
     def has_landmarks(self) -> bool:

@@ -70,6 +70,7 @@ class Recipe(Struct, forbid_unknown_fields=True, omit_defaults=True):
     min_size: Annotated[float, Meta(gt=0)] | None = None
     min_share: Annotated[float, Meta(gt=0, le=1)] | None = None
     threshold: float | None = None
+    sure: float | None = None
     false_per_megapixel: Annotated[float, Meta(ge=0)] | None = None
     validation_pictures: Count = 2000
 

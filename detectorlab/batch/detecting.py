@@ -186,6 +186,7 @@ class DetectJob:
         from detectorlab.batch.searching import only_search, searched
 
         left, track = self._left, self._options.track
+        sure = search.detector.sure if search.threshold is None else search.threshold
         stems = naming.Stems(self._inputs, self._paths, self._folders) if pictures else None
         inputs = map(stems.named, left.inputs) if stems else left.inputs
         step = pictures.of_picture if pictures else only_search
@@ -194,7 +195,7 @@ class DetectJob:
                 if track:
                     from detectorlab.batch.tracking import tracked
 
-                    outcomes = tracked(outcomes)
+                    outcomes = tracked(outcomes, sure)
                 if pictures and stems:
                     first_frame = left.first_frames.get(one.name, 0)
                     earlier = stems.earlier_crops(Path(pictures.crops), one, first_frame) if pictures.crops else set()

@@ -25,6 +25,8 @@ def settings_digest(choice: DetectorChoice, search: Search, track: bool) -> str:
     threshold = search.detector.threshold if search.threshold is None else search.threshold
     angles = search.detector.angles if isinstance(search.detector, Tilted) else []
     numbers = [search.min_size, search.max_size, threshold, *sorted(angles)]
+    if track:  # A given threshold also starts tracks.
+        numbers.append(search.threshold)
     settings = [None if number is None else float(number) for number in numbers], track
     return hashlib.sha256(_identity(choice) + repr(settings).encode()).hexdigest()[:8]
 

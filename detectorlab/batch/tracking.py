@@ -1,5 +1,6 @@
 """Gives each object in a video a lasting id."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -22,12 +23,15 @@ _FRAMES_TO_START = (_SIGHTINGS_TO_START - 1) * (_MISSES_BETWEEN_THEM + 1)
 class Tracker:
     """Follows objects through one video or live stream. A track survives `patience` missed frames, but not a cut.
 
+    A track starts only once three sightings in a row have a mean score of `sure`, such as a detector's `sure`.
+
     >>> tracker = Tracker()
     >>> [tracker.update(Detections([[x, 0, x + 40, 40]], [0.9])).tracks.tolist() for x in (0, 5, 10, 15)]
     [[], [], [1], [1]]
     """
 
-    def __init__(self, patience: int = PATIENCE) -> None:
+    def __init__(self, patience: int = PATIENCE, sure: float = -math.inf) -> None:
+        self._sure = sure
         self._linker = Linker(patience, min(patience, _MISSES_BETWEEN_THEM))
         self._cuts = Cuts()
         self.count = 0
@@ -46,15 +50,18 @@ class Tracker:
         if glance is not None and self._cuts.starts_a_shot(glance):
             self._linker.tracks.clear()
         tracks = self._linker.link(found)
-        for track in tracks:
-            if track.sightings >= _SIGHTINGS_TO_START and not track.id:
+        for track, score in zip(tracks, found.scores.tolist(), strict=True):
+            if track.id:
+                continue
+            track.scores = [*track.scores, score][-_SIGHTINGS_TO_START:]
+            if len(track.scores) == _SIGHTINGS_TO_START and np.mean(track.scores) >= self._sure:
                 track.id = self.count = self.count + 1
         return tracks
 
 
-def tracked(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+def tracked(outcomes: Iterable[Outcome], sure: float) -> Iterator[Outcome]:
     """One input's outcomes, each held back until the next frames show which of its detections start a track."""
-    tracker = Tracker()
+    tracker = Tracker(sure=sure)
     waiting: deque[tuple[Outcome, list[Track]]] = deque()
 
     def released() -> Outcome:

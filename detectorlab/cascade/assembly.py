@@ -134,5 +134,6 @@ def assemble(recipe: Recipe) -> Assembly:
         None if recipe.colour and all(map(takes_grey, pixel_readers)) else recipe.colour,
         recipe.min_share or Detector.min_share,
         recipe.label or Detector.label,
+        Detector.sure if recipe.sure is None else recipe.sure,
     )
     return Assembly(cascade, parts, inputs)

@@ -55,6 +55,7 @@ class Cascade(Detector):
     colour: bool | None = False
     min_share: float = Detector.min_share
     label: str = Detector.label
+    sure: float = Detector.sure
     observer: Observer | None = None
     """Set only on the copy that `explain` runs."""
 

@@ -41,6 +41,8 @@ class Detector(ABC):
 
     threshold: float = -math.inf
     """The default operating point."""
+    sure: float = -math.inf
+    """The score that starts a track in a video, where false detections have many frames in which to pass."""
     min_size: float = 24
     """The smallest size searched by default, in small pictures."""
     min_share: float = 1 / 50

@@ -79,7 +79,7 @@ def _named(kind: str, settings: Settings) -> NotStatedError:
 def _arbitrated(found: Table, arbiters: Sequence[Arbiter], tables: Sequence[Settings]) -> Table:
     for arbiter, settings in zip(arbiters, tables, strict=True):
         if type(arbiter) is Suppress:
-            found = _suppressed(found, arbiter.iou)
+            found = _suppressed(found, arbiter)
         elif type(arbiter) is Logistic:
             found = replace(found, scores=((found.scores - arbiter.middle) / arbiter.width).op("Sigmoid"))
         else:
@@ -87,12 +87,12 @@ def _arbitrated(found: Table, arbiters: Sequence[Arbiter], tables: Sequence[Sett
     return found
 
 
-def _suppressed(found: Table, iou: float) -> Table:
+def _suppressed(found: Table, arbiter: Suppress) -> Table:
     scores = found.scores.op("Unsqueeze", [0])
     if found.labels is not None:  # A row for each class, which holds only that class's scores.
         own = found.labels.op("Equal", np.arange(len(found.classes), dtype=np.float32)[:, None])
         scores = own.op("Where", scores, _NO_SCORE)
-    limits = [_NO_LIMIT], [float(iou)], [_NO_SCORE]
+    limits = [_NO_LIMIT], [float(arbiter.iou)], [max(float(arbiter.above), _NO_SCORE)]
     kept = found.boxes.op("Unsqueeze", [0]).op("NonMaxSuppression", scores.op("Unsqueeze", [0]), *limits)
     return found[kept.take(2, axis=1)]
 

@@ -74,6 +74,7 @@ def adapt(recipe: Recipe, survey: Survey) -> Recipe:
     )
     if recipe.adapt == "none":
         return recipe
+    recipe = _without_score_limits(recipe)
     if recipe.scanner is not None:
         frame = _scanned_frame(recipe.scanner)
         if frame is None or frame.box[0] != frame.box[1]:  # Its author has chosen a shape.
@@ -89,6 +90,15 @@ def changes(before: Recipe, after: Recipe, several_classes: bool) -> list[str]:
         del new["label"]
     differing = (key for key in new if np.any(np.asarray(old.get(key)) != np.asarray(new[key])))
     return [f"{key} = {_shown(new[key])}" for key in differing]
+
+
+def _without_score_limits(recipe: Recipe) -> Recipe:
+    """They were chosen for other weights, whose scores had another scale."""
+    stages = []
+    for stage in recipe.stages:
+        merge = [{key: value for key, value in arbiter.items() if key != "above"} for arbiter in stage.merge]
+        stages.append(replace(stage, merge=merge))
+    return replace(recipe, stages=stages, sure=None)
 
 
 def _scanned_frame(scanner: dict[str, Any]) -> Frame | None:
@@ -139,9 +149,11 @@ def _shares(images: Sequence[LabelledImage]) -> list[float]:
 def _settings(recipe: Recipe) -> Iterator[tuple[str, Any]]:
     """Those that adapting may change, each with its dotted name."""
     yield from {"label": recipe.label, "min_size": recipe.min_size, "min_share": recipe.min_share}.items()
+    yield "sure", recipe.sure
     yield from ((f"scanner.{key}", value) for key, value in (recipe.scanner or {}).items() if key in ("window", "box"))
     for number, stage in enumerate(recipe.stages, 1):
         yield from {f"stage.{number}.window": stage.window, f"stage.{number}.box": stage.box}.items()
+        yield from ((f"stage.{number}.merge.{at}.above", one.get("above")) for at, one in enumerate(stage.merge, 1))
         yield from ((f"stage.{number}.training.{key}", value) for key, value in asdict(stage.training).items())
 
 

@@ -66,6 +66,21 @@ def test_a_row_keeps_its_ids_when_one_face_leaves_and_another_comes():
     assert tracker.update(at((38, 0), (76, 0), (114, 0))).tracks.tolist() == before.tracks[1:].tolist()
 
 
+def test_a_track_starts_from_sure_sightings_and_goes_on_through_weak_ones():
+    tracker, scores = Tracker(sure=0.8), [0.6, 0.95, 0.6, 0.7, 0.9, 0.9, 0.5, 0.5]
+    ids = [tracker.update(at((0, 0)).replace(scores=[score])).tracks.tolist() for score in scores]
+    assert ids == [[]] * 5 + [[1]] * 3
+
+
+@pytest.mark.parametrize(("threshold", "ids"), [(None, []), (-1, [1])])
+def test_a_given_threshold_takes_the_place_of_the_detectors_sure_score(threshold, ids):
+    film("a.mp4", [scene(BOX)] * 4)
+    detector = Blobs()
+    detector.sure = 1e9
+    results = detectorlab.detect("a.mp4", detector, track=True, threshold=threshold)
+    assert [one.detections.tracks.tolist() for one in results] == [ids] * 4
+
+
 def test_a_track_keeps_to_one_class():
     tracker = Tracker()
     for label in ["cat"] * 3 + ["dog"] * 3:
@@ -79,10 +94,7 @@ def test_the_summary_counts_tracks_and_jobs_change_nothing(album, cli):
     assert one.stdout == two.stdout and ",label,track," in one.stdout and one.stderr.endswith("; 3 tracks\n")
 
 
-SKULL = pytest.mark.xfail(reason="the default detector takes the skull on his sweater for a face", strict=True)
-
-
-@pytest.mark.parametrize("name", ["book", pytest.param("again", marks=SKULL)])
+@pytest.mark.parametrize("name", ["book", "again"])
 def test_the_face_in_a_real_video_is_one_track(samples, name):
     results = detectorlab.detect(samples / f"videos/{name}.mkv", track=True)
     assert {track for one in results for track in one.detections.tracks.tolist()} == {1}

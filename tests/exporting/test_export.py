@@ -14,6 +14,7 @@ from detectorlab.core.boxes import iou
 from detectorlab.core.images import read_image
 from detectorlab.core.windows import Rescan
 from detectorlab.exporting.cascades import _suppressed
+from detectorlab.parts.suppress import Suppress
 from detectorlab.recipes import read_recipe
 from detectorlab.toolkit import Detections, Frame, Levels, Octaves, suppress
 from detectorlab.toolkit.exporting import Table, over_levels, shrunk
@@ -120,11 +121,13 @@ def test_the_graph_visits_the_same_levels(seed):
     assert run(graph, output, x=pixels[None, None]) == pytest.approx(np.reshape(expected, (-1, 3)), rel=1e-5)
 
 
-def test_the_graph_suppresses_within_each_class():
+@pytest.mark.parametrize("above", [-np.inf, 0.5])
+def test_the_graph_suppresses_within_each_class(above):
     rng, graph = np.random.default_rng(0), Graph()
     corners, scores, labels = rng.uniform(0, 40, (60, 2)), rng.normal(size=60), rng.integers(3, size=60)
     boxes = np.hstack([corners, corners + 30])
     table = Table(*(graph.constant(column.astype(float)) for column in (boxes, scores, labels)), classes="abc")
-    kept, expected = run(graph, _suppressed(table, 0.3).boxes), suppress(Detections(boxes, scores, labels=labels), 0.3)
+    kept = run(graph, _suppressed(table, Suppress(0.3, above)).boxes)
+    expected = suppress(Detections(boxes, scores, labels=labels)[scores > above], 0.3)
     assert len(kept) == len(expected) < 60
     assert iou(kept, expected.boxes).max(axis=0).min() > 0.999

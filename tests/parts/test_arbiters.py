@@ -77,6 +77,8 @@ def test_group_agrees_with_plain_greedy_suppression(seed, count):
         left = left[iou(left.boxes[:1], left.boxes)[0] <= 0.3]
     assert Group(0.3, "best")([found], GRID).scores.tolist() == expected
     assert Suppress(0.3)([found], GRID).scores.tolist() == expected
+    for floor in found.scores[:3].tolist():
+        assert Suppress(0.3, floor)([found], GRID).scores.tolist() == [score for score in expected if score > floor]
 
 
 @given(st.integers(0, 9999), st.sampled_from([0, 0.1, 0.6]))

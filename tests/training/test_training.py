@@ -20,7 +20,7 @@ from detectorlab.data.catalogue import open_dataset
 from detectorlab.data.named.sample import sample_folder
 from detectorlab.evaluation.curves import Curve
 from detectorlab.recipes import parse_recipe, read_recipe
-from detectorlab.training.adapting import Survey, adapt
+from detectorlab.training.adapting import Survey, adapt, changes
 from detectorlab.training.alignment import mean_shape, similarity
 from detectorlab.training.corpus import Context, Split
 from detectorlab.training.finishing import rough_threshold
@@ -258,6 +258,13 @@ def test_what_was_adapted_is_reported_and_recorded_unless_the_set_keeps_the_reci
     assert any("scanner.box = [16.97,8.49]" in message for message in messages)
     kept = train(recipe, replace(signs, keeps_recipe=True), tmp_path / "model.npz")
     assert (kept.provenance["adapted"], kept.recipe.scanner) == ([], recipe.scanner)
+
+
+def test_score_limits_that_suit_the_shipped_weights_are_not_kept_for_new_ones(signs):
+    before = read_recipe("conv-cascade")
+    after = adapt(before, Survey.of(signs.images))
+    assert (after.sure, after.stages[1].merge) == (None, [{"use": "suppress", "iou": 0.5}])
+    assert {"sure = null", "stage.2.merge.1.above = null"} < set(changes(before, after, several_classes=False))
 
 
 def test_python_trains_in_one_call_and_the_class_reaches_the_detections(signs, tmp_path):

@@ -27,6 +27,8 @@ class Track:
     sightings: int = 1
     id: int = 0
     """0 until a `Tracker` confirms it."""
+    scores: list[float] = field(default_factory=list)
+    """Its latest, until then."""
 
     def expected(self, frame: int) -> Array:
         return np.asarray(self.box + np.tile(self.velocity, 2) * (frame - self.frame))
