@@ -226,9 +226,9 @@ def main() -> None:
     parser.add_argument("--deface", type=Path, metavar="ENV", help="a virtual environment for deface; made if need be")
     parser.add_argument("--videos", type=Path, nargs="+", help="for `speed`, in place of a made one")
     parser.add_argument("--min-sizes", type=float, nargs="+", default=[usual.min_size], help="for `sweep`")
-    parser.add_argument("--small-shares", type=float, nargs="+", default=[0.28, 0.32, 0.36])
-    parser.add_argument("--large-shares", type=float, nargs="+", default=[0.6, 0.7])
-    parser.add_argument("--margins", type=float, nargs="+", default=[0.3, 0.33, 0.36])
+    parser.add_argument("--small-shares", type=float, nargs="+", default=[0.22, 0.28, 0.32])
+    parser.add_argument("--large-shares", type=float, nargs="+", default=[0.6, 0.7, 0.8])
+    parser.add_argument("--margins", type=float, nargs="+", default=[0.36, 0.4, 0.44])
     options = parser.parse_args()
     if options.deface:
         install_deface(options.deface)

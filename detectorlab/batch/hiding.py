@@ -20,11 +20,11 @@ class Settings:
 
     min_size: float = 13
     """In pixels, whatever the picture's size."""
-    small_share: float = 0.32
+    small_share: float = 0.28
     """The threshold for small boxes, as a share of the detector's own. A false one hides little."""
     large_share: float = 0.7
     """The same for large boxes."""
-    margin: float = 0.36
+    margin: float = 0.4
     """Hidden on each side of a box, as a share of it."""
 
     def worth_hiding(self, usual: float, found: Detections) -> Detections:

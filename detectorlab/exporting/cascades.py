@@ -33,7 +33,7 @@ _SUBPIXELS = 32
 _REMAP_ROUNDS = cv2.getVersionMajor() < 5  # To subpixels. The file follows the `detect` that it is exported beside.
 _TIE_BREAK = 0.5 / _SUBPIXELS**2  # A half that float32 has just missed still rounds up.
 # Rounding moves the file's scores by about this much. It is that much stricter, so as to add no box to `detect`'s.
-_SCORE_NOISE, _CROPPED_SCORE_NOISE = 0.001, 0.01
+_SCORE_NOISE, _NOISE_A_STAGE = 0.001, 0.015
 _NO_LIMIT = 2**31 - 1
 _NO_SCORE = float(np.finfo(np.float32).min)
 
@@ -58,7 +58,7 @@ def stated(cascade: Cascade, recipe: Recipe) -> bytes:
     for stage, plan in zip(cascade.stages, recipe.stages, strict=True):
         found = _judged(_arbitrated(found, stage.merge, plan.merge), picture, stage, plan)
     found = _arbitrated(found, cascade.merge_each + cascade.arbiters, recipe.merge_each + recipe.arbiter)
-    threshold = cascade.threshold + (_CROPPED_SCORE_NOISE if cascade.stages else _SCORE_NOISE)
+    threshold = cascade.threshold + max(_SCORE_NOISE, _NOISE_A_STAGE * len(cascade.stages))
     found = _reported(found[(found.sizes >= min_size / SIZE_SLACK).indices()], picture, threshold)
 
     labels = 0 * found.scores if found.labels is None else found.labels
