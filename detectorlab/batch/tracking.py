@@ -40,7 +40,7 @@ class Tracker:
     def update(self, found: Detections, frame: ImageSource | None = None) -> Detections:
         """Takes the next frame's detections, and returns at once those on a track, with (n,) `tracks`.
 
-        An object is on a track from its third sighting. Give the `frame` too, so that tracks end at cuts.
+        An object is on a track from its third sighting at the earliest. Give the `frame` too, to end tracks at cuts.
         """
         glance = None if frame is None else glance_at(read_image(frame, colour=True))
         return _on_tracks(found, self.link(found, glance))

@@ -74,7 +74,6 @@ def adapt(recipe: Recipe, survey: Survey) -> Recipe:
     )
     if recipe.adapt == "none":
         return recipe
-    recipe = _without_score_limits(recipe)
     if recipe.scanner is not None:
         frame = _scanned_frame(recipe.scanner)
         if frame is None or frame.box[0] != frame.box[1]:  # Its author has chosen a shape.
@@ -92,8 +91,10 @@ def changes(before: Recipe, after: Recipe, several_classes: bool) -> list[str]:
     return [f"{key} = {_shown(new[key])}" for key in differing]
 
 
-def _without_score_limits(recipe: Recipe) -> Recipe:
-    """They were chosen for other weights, whose scores had another scale."""
+def without_score_limits(recipe: Recipe) -> Recipe:
+    """New weights give scores on a new scale. A recipe that fixes its `threshold` is trusted to know that scale."""
+    if recipe.threshold is not None:
+        return recipe
     stages = []
     for stage in recipe.stages:
         merge = [{key: value for key, value in arbiter.items() if key != "above"} for arbiter in stage.merge]

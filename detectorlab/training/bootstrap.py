@@ -18,7 +18,7 @@ from detectorlab.core.protocols import Learner, LearningArbiter, LearningPropose
 from detectorlab.errors import DetectorlabError
 from detectorlab.evaluation.curves import Curve
 from detectorlab.executors import Threads
-from detectorlab.training.adapting import Survey, adapt, changes
+from detectorlab.training.adapting import Survey, adapt, changes, without_score_limits
 from detectorlab.training.alignment import mean_shape
 from detectorlab.training.calibration import calibrate
 from detectorlab.training.checkpoint import Checkpoint, fingerprint
@@ -55,7 +55,8 @@ class Bootstrap:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.split, self.context = plan, plan.split, plan.context
-        self.recipe = plan.recipe if plan.dataset.keeps_recipe else adapt(plan.recipe, Survey.of(self.split.training))
+        recipe = without_score_limits(plan.recipe)
+        self.recipe = recipe if plan.dataset.keeps_recipe else adapt(recipe, Survey.of(self.split.training))
         self.by_class = len(class_names(plan.dataset.images)) > 1
         self.adapted = changes(plan.recipe, self.recipe, self.by_class)
         self.assembly = assemble(self.recipe)

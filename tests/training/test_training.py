@@ -20,11 +20,12 @@ from detectorlab.data.catalogue import open_dataset
 from detectorlab.data.named.sample import sample_folder
 from detectorlab.evaluation.curves import Curve
 from detectorlab.recipes import parse_recipe, read_recipe
-from detectorlab.training.adapting import Survey, adapt, changes
+from detectorlab.training.adapting import Survey, adapt, changes, without_score_limits
 from detectorlab.training.alignment import mean_shape, similarity
 from detectorlab.training.corpus import Context, Split
 from detectorlab.training.finishing import rough_threshold
 from detectorlab.training.mining import is_background
+from detectorlab.training.starting import recipe_for_tuning
 from detectorlab.training.trainer import train
 
 QUICK = {"rounds": 2, "negatives": 400, "pictures": 6, "pass_rate": 0.002}
@@ -260,11 +261,17 @@ def test_what_was_adapted_is_reported_and_recorded_unless_the_set_keeps_the_reci
     assert (kept.provenance["adapted"], kept.recipe.scanner) == ([], recipe.scanner)
 
 
-def test_score_limits_that_suit_the_shipped_weights_are_not_kept_for_new_ones(signs):
-    before = read_recipe("conv-cascade")
-    after = adapt(before, Survey.of(signs.images))
-    assert (after.sure, after.stages[1].merge) == (None, [{"use": "suppress", "iou": 0.5}])
-    assert {"sure = null", "stage.2.merge.1.above = null"} < set(changes(before, after, several_classes=False))
+def test_new_weights_keep_no_score_limit_of_the_shipped_ones():
+    for before in (read_recipe("conv-cascade"), recipe_for_tuning(read_model("conv-cascade"))):
+        after = without_score_limits(before)
+        assert (after.threshold, after.sure, after.stages[1].merge) == (None, None, [{"use": "suppress", "iou": 0.5}])
+        assert changes(before, after, several_classes=False) == ["sure = null", "stage.2.merge.1.above = null"]
+
+
+@pytest.mark.parametrize(("fixed", "sure"), [({}, None), ({"threshold": 0.0}, 3)])
+def test_a_sure_score_is_kept_only_beside_a_fixed_threshold(signs, tmp_path, fixed, sure):
+    recipe = parse_recipe(small_recipe() | {"sure": 3.0} | fixed, "test")
+    assert train(recipe, replace(signs, keeps_recipe=True), tmp_path / "model.npz").recipe.sure == sure
 
 
 def test_python_trains_in_one_call_and_the_class_reaches_the_detections(signs, tmp_path):
