@@ -77,6 +77,7 @@ def equalise(
     flat, size, count, done = pixels.reshape(-1), len(points) * LANES, len(corners), 0
     scattered, block, slots = np.empty(size, np.uint8), np.empty(size, np.float32), np.empty(size, np.uint16)
     table = np.empty(BINS * LANES, np.float32)  # One histogram to a lane, interleaved.
+    counts = table.view(np.int32)  # Whole numbers are quicker to count with.
     inside, target, lanes = np.flatnonzero(terms[:, 5]).astype(np.uint64), out.reshape(-1), np.uint64(LANES)
     lane_of = (np.arange(size) % LANES).astype(np.int32)
     unit, one, share = filled(1 / len(inside), _SLOTS), filled(1, _SLOTS), filled(ties, _SLOTS)
@@ -94,7 +95,9 @@ def equalise(
             store(table, at, filled(0, _SLOTS))
         for masked in inside:
             for lane in range(lanes):
-                table[slots[masked * lanes + lane]] += np.float32(1)
+                counts[slots[masked * lanes + lane]] += np.int32(1)
+        for at in range(np.uint64(used.start), np.uint64(used.start + len(used) * LANES)):
+            table[at] = counts[at]
         below = filled(0, _SLOTS)
         for at in used:
             equal = load(table, at, _SLOTS)
