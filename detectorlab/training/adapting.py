@@ -97,7 +97,10 @@ def without_score_limits(recipe: Recipe) -> Recipe:
         return recipe
     stages = []
     for stage in recipe.stages:
-        merge = [{key: value for key, value in arbiter.items() if key != "above"} for arbiter in stage.merge]
+        merge = [dict(arbiter) for arbiter in stage.merge]
+        for arbiter in merge:
+            if arbiter.get("use") == "suppress":  # A plugin's `above` may mean something else.
+                arbiter.pop("above", None)
         stages.append(replace(stage, merge=merge))
     return replace(recipe, stages=stages, sure=None)
 

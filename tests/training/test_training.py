@@ -268,6 +268,12 @@ def test_new_weights_keep_no_score_limit_of_the_shipped_ones():
         assert changes(before, after, several_classes=False) == ["sure = null", "stage.2.merge.1.above = null"]
 
 
+def test_a_plugins_setting_named_above_is_not_taken_for_a_score_limit():
+    recipe = read_recipe("conv-cascade")
+    recipe.stages[1].merge = [{"use": "horizon", "above": 100}]
+    assert without_score_limits(recipe).stages[1].merge == [{"use": "horizon", "above": 100}]
+
+
 @pytest.mark.parametrize(("fixed", "sure"), [({}, None), ({"threshold": 0.0}, 3)])
 def test_a_sure_score_is_kept_only_beside_a_fixed_threshold(signs, tmp_path, fixed, sure):
     recipe = parse_recipe(small_recipe() | {"sure": 3.0} | fixed, "test")
